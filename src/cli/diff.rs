@@ -94,6 +94,9 @@ impl Diff {
             let file = file.transpose()?;
             let (values, cluster) = loaded.merge(&old, self.release.cluster())?;
             let found = diff::compare_with_values(&old, &new, &values, &cluster, Threads::All);
+            context.out.print(&found, |text| {
+                diff_report::describe_for_values(&title, &found, self.all, text)
+            })?;
             if let Some((path, file)) = file {
                 let moved = found
                     .migrate(file.bytes())
@@ -105,9 +108,6 @@ impl Diff {
                     moved.keeps_comments,
                 ));
             }
-            context.out.print(&found, |text| {
-                diff_report::describe_for_values(&title, &found, self.all, text)
-            })?;
             found.diff
         } else {
             let found = diff::compare(&old, &new, Threads::All);

@@ -25,7 +25,10 @@ impl Secrets {
     pub(super) fn in_values(values: &Value) -> Self {
         let mut found = BTreeSet::new();
         collect(values, false, &mut found);
-        found.retain(|secret| secret.len() >= MIN_BYTES);
+        found.retain(|secret| {
+            secret.len() >= MIN_BYTES
+                && !["true", "false", "null"].contains(&&*secret.to_lowercase())
+        });
         let mut texts = BTreeSet::from_iter(found.iter().flat_map(|secret| encodings(secret)));
         texts.retain(|text| text.len() >= MIN_BYTES);
         let finder = AhoCorasick::builder()
@@ -100,6 +103,14 @@ fn is_secret_name(name: &str) -> bool {
     words.iter().any(|word| name.contains(word)) && !names_an_object
 }
 
+/// Returns whether `value` is the name of a key in a Secret, as in `secretKey: password`.
+fn names_a_key(name: &str, value: &str) -> bool {
+    let name = name.to_lowercase();
+    (name.ends_with("secretkey") || name.ends_with("passwordkey"))
+        && is_secret_name(value)
+        && (value.bytes()).all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
+}
+
 /// `is_secret` tells whether `value` is anywhere inside a secret key.
 fn collect(value: &Value, is_secret: bool, found: &mut BTreeSet<String>) {
     match value {
@@ -112,12 +123,23 @@ fn collect(value: &Value, is_secret: bool, found: &mut BTreeSet<String>) {
             let is_secret_variable = value["name"].as_str().is_some_and(is_secret_name);
             for (key, inner) in keys.iter().filter(|(key, _)| *key != "name") {
                 let has_secret_key = is_secret_name(key) || (is_secret_variable && key == "value");
+                if inner.as_str().is_some_and(|text| names_a_key(key, text)) {
+                    continue;
+                }
                 // A number deeper inside is a port or a file mode.
-                if let Some(number) = inner.as_f64().filter(|_| has_secret_key) {
+                let items = inner
+                    .as_array()
+                    .map_or(std::slice::from_ref(inner), Vec::as_slice);
+                for number in items
+                    .iter()
+                    .filter(|item| has_secret_key && item.is_number())
+                {
+                    found.insert(number.to_string());
                     // Go prints a large float with an exponent, which is no secret.
-                    let digits = format!("{number:e}").split('e').next().map(str::to_owned);
-                    found.extend(digits.filter(|_| number >= 1e6));
-                    found.insert(inner.to_string());
+                    let large = number.as_f64().filter(|number| *number >= 1e6);
+                    found.extend(large.and_then(|large| {
+                        format!("{large:e}").split('e').next().map(str::to_owned)
+                    }));
                 }
                 collect(inner, is_secret || has_secret_key, found);
             }
@@ -129,38 +151,50 @@ fn collect(value: &Value, is_secret: bool, found: &mut BTreeSet<String>) {
 /// Finds the secrets in a configuration file, an argument or a URL that is given as text.
 fn collect_in_text(text: &str, found: &mut BTreeSet<String>) {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"([A-Za-z0-9_.-]+)["']?[ \t]*[:=][ \t]*"#).expect("the pattern is valid")
+        Regex::new(r#"([A-Za-z0-9_.-]+)["']?\]?[ \t]*(?:=>|[:=])[ \t]*"#)
+            .expect("the pattern is valid")
     });
     static URL_PASSWORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"://[^/:@ \t]*:([^/@ \t]+)@").expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(r"://[^/:@ \t]*:([^/ \t]+)@").expect("the pattern is valid"));
     // The indentation of a secret key whose value is on the next lines.
     let mut block = None;
+    // Whether the last `name` was that of a secret variable.
+    let mut is_secret_variable = false;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        let indent = line.len() - line.trim_start().len();
-        block = block.filter(|outer| indent > *outer);
+        let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
+        let item = content.strip_prefix("- ");
+        block = block.filter(|outer| indent + usize::from(item.is_some()) > *outer);
         if block.is_some() {
-            found.insert(line.trim().to_owned());
+            found.insert(item.unwrap_or(content).to_owned());
             continue;
         }
         found.extend((URL_PASSWORD.captures_iter(line)).map(|url| url[1].to_owned()));
         let mut end_of_last = 0;
         for key in KEY.captures_iter(line) {
             let (name, start) = (&key[1], key.get_match().end());
-            if start < end_of_last || !is_secret_name(name) {
+            let rest = line[start..].trim_end();
+            if name == "name" {
+                is_secret_variable =
+                    is_secret_name(rest.split([',', ' ']).next().unwrap_or_default());
+            }
+            let is_secret = is_secret_name(name) || (is_secret_variable && name == "value");
+            if start < end_of_last || !is_secret {
                 continue;
             }
-            let (rest, is_yaml) = (line[start..].trim_end(), key[0].ends_with(": "));
+            // Otherwise it is one of several flags or parameters.
+            let takes_line =
+                key[0].ends_with(": ") || (content.starts_with(name) && !name.starts_with('-'));
             let secret = match rest.chars().next() {
                 None | Some('|' | '>') => {
-                    block = Some(indent);
+                    block = Some(indent + 2 * usize::from(item.is_some()));
                     continue;
                 }
                 Some(quote @ ('"' | '\'')) => until_closing(quote, &rest[1..]),
-                _ if is_yaml => rest,
+                _ if takes_line => rest.split(" #").next().unwrap_or_default().trim_end(),
                 _ => rest.split([' ', '&', ';']).next().unwrap_or_default(),
             };
             end_of_last = start + secret.len();
-            found.insert(secret.to_owned());
+            found.extend((!names_a_key(name, secret)).then(|| secret.to_owned()));
         }
     }
 }
@@ -205,7 +239,7 @@ mod tests {
 
     #[test]
     fn a_secret_is_hidden_however_a_template_prints_it() {
-        let values = json!({"password": "it's \"a\"&b", "pin": {"token": 4839201}});
+        let values = json!({"password": "it's \"a\"&b", "pin": {"tokens": [4839201]}});
         for (text, expected) in [
             ("--a=it's \"a\"&b", "--a=*"),
             (r#"{"a":"it's \"a\"\u0026b"}"#, r#"{"a":"*"}"#),
@@ -245,7 +279,24 @@ mod tests {
                 "privateKey: |\n  abcd\n\n  efgh\nid: open",
                 "privateKey: |\n  *\n\n  *\nid: open",
             ),
+            ("key.password=two words", "key.password=*"),
+            ("password: abcd # why", "password: * # why"),
+            (
+                "- name: DB_PASSWORD\n  value: abcd\n- name: ID\n  value: open",
+                "- name: DB_PASSWORD\n  value: *\n- name: ID\n  value: open",
+            ),
+            (
+                "rails['smtp_password'] = 'abcd'",
+                "rails['smtp_password'] = '*'",
+            ),
+            ("secret => \"abcd\"", "secret => \"*\""),
+            ("secrets:\n- abcd\nid: open", "secrets:\n- *\nid: open"),
+            ("postgres://me:a@bcd@host", "postgres://me:*@host"),
             ("secretName: open", "secretName: open"),
+            (
+                "mountToken: false\nsecretKey: password",
+                "mountToken: false\nsecretKey: password",
+            ),
         ] {
             assert_eq!(hidden(&json!({"config": [text]}), text), expected);
         }

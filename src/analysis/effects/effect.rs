@@ -129,6 +129,13 @@ impl Effect {
         (shared > 0 && is_enough) || (adds_or_removes(self) && self.workloads == other.workloads)
     }
 
+    /// Works like [`Self::matches`] for the effects of `value`. If that was a whole field, it has to
+    /// stay one: an image with its tag doesn't fit where a tag is appended.
+    pub(crate) fn matches_for(&self, value: &Value, other: &Self) -> bool {
+        let is_whole = |effect: &Self| effect.added.iter().any(|fact| *value == fact.value);
+        self.matches(other) && (is_whole(other) || !is_whole(self))
+    }
+
     /// Returns whether both change some field, in whatever object and to whatever value.
     pub(crate) fn shares_field_with(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|effect| {

@@ -8,7 +8,7 @@ use super::{baseline::Baseline, words::words};
 use crate::analysis::install::ValuePath;
 
 const MAX_CANDIDATES: usize = 6;
-/// How many more parameters are tried that have the same last key.
+/// A key that no more parameters than this have is rare enough to try them all.
 const MAX_NAMESAKES: usize = 2;
 /// The words of keys that group a part's values, and don't name another part.
 const GROUPING_WORDS: [&str; 6] = [
@@ -116,11 +116,22 @@ impl Replacements {
         }
         let mut ranked = Vec::from_iter(scores);
         ranked.sort_by_key(|(path, score)| (std::cmp::Reverse(*score), path.len()));
-        let mut ranked = ranked.into_iter().map(|(path, _)| path);
-        let mut best = Vec::from_iter(ranked.by_ref().take(MAX_CANDIDATES));
+        let mut best = Vec::from_iter(
+            ranked
+                .into_iter()
+                .take(MAX_CANDIDATES)
+                .map(|(path, _)| path),
+        );
         // Keys in open maps repeat the old path's words, and may have taken every place.
-        let namesakes = ranked.filter(|path| path.key() == old.key() && self.0.contains_key(path));
-        best.extend(namesakes.take(MAX_NAMESAKES));
+        let mut namesakes = Vec::from_iter(
+            self.0
+                .keys()
+                .filter(|path| path.key() == old.key() && *path != old),
+        );
+        if namesakes.len() <= MAX_NAMESAKES {
+            namesakes.retain(|path| !best.contains(path));
+            best.extend(namesakes.into_iter().cloned());
+        }
         best
     }
 }

@@ -49,9 +49,9 @@ pub(super) fn ignored_values(
     let replacements = Replacements::new(baseline, &Value::Null);
     let first = &ignored[..ignored.len().min(MAX_FINDINGS)];
     let mut moved = budget.map(first, |(path, value), budget| {
-        new_place(baseline, &replacements, path, value, budget)
+        new_places(baseline, &replacements, path, value, budget)
     });
-    moved.resize(ignored.len(), None);
+    moved.resize(ignored.len(), Vec::new());
     let (mut findings, mut reported) = (Vec::new(), ValuePath::default());
     for ((path, _), moved) in ignored.iter().zip(moved) {
         let mut prefixes = (1..path.len()).map(|length| path.prefix(length));
@@ -59,15 +59,16 @@ pub(super) fn ignored_values(
             baseline.installation.reads.access(prefix) == Access::None
                 && prefix.get(&baseline.chart.defaults).is_none()
         });
-        let (subject, help) = match moved {
-            Some(moved) => (
+        let (subject, help) = match moved.is_empty() {
+            false => (
                 path.clone(),
                 format!(
-                    "it seems to have moved to `{moved}`; `charthouse diff --migrate` can confirm that and move it"
+                    "it seems to have moved to {}; `charthouse diff --migrate` can confirm that and move it",
+                    Vec::from_iter(moved.iter().map(|path| format!("`{path}`"))).join(" or ")
                 ),
             ),
-            None if !reported.is_empty() && path.starts_with(&reported) => continue,
-            None => {
+            true if !reported.is_empty() && path.starts_with(&reported) => continue,
+            true => {
                 let subject = unknown_map.unwrap_or_else(|| path.clone());
                 let help = nested_form(baseline, &subject).unwrap_or_else(|| {
                     "remove it, or look up its new name in the chart's parameters".to_owned()
@@ -122,15 +123,15 @@ fn is_suspect(baseline: Baseline<'_>, path: &ValuePath, value: &Value) -> bool {
     (!surface.is_read(path) && !is_in_subchart) || !(is_known || is_switched_off())
 }
 
-/// Returns the only parameter with the same last key at which the value has an effect.
-fn new_place(
+/// Returns the parameters with the same last key at which the value has an effect.
+fn new_places(
     baseline: Baseline<'_>,
     replacements: &Replacements,
     path: &ValuePath,
     value: &Value,
     budget: &Budget,
-) -> Option<ValuePath> {
-    let mut places = replacements.of(path).into_iter().filter(|candidate| {
+) -> Vec<ValuePath> {
+    let places = replacements.of(path).into_iter().filter(|candidate| {
         // Any key has an effect in a map that is passed on.
         let is_parameter = candidate.get(&baseline.chart.defaults).is_some()
             || baseline.installation.reads.access(candidate) == Access::Named;
@@ -160,5 +161,5 @@ fn new_place(
                     && moved.has_effect(candidate, budget) == Some(true)
             })
     });
-    places.next().filter(|_| places.next().is_none())
+    places.collect()
 }

@@ -299,3 +299,67 @@ fn a_value_moves_to_another_section_although_many_maps_beside_it_take_any_key() 
         json!({"configs": {"cm": {"url": "b"}}})
     );
 }
+
+#[test]
+fn an_image_with_its_tag_is_not_moved_to_where_a_tag_is_appended() {
+    let container = |image: &str| {
+        format!(
+            "{{{{- if .Values.side.enabled }}}}\n        - {{name: side, image: '{image}', args: [a, b, c, d]}}\n{{{{- end }}}}\n"
+        )
+    };
+    let (_, migrated) = upgrade(
+        &[
+            (
+                "templates/deployment.yaml",
+                "",
+                &container("{{ .Values.side.image }}"),
+            ),
+            ("values.yaml", "", "side: {enabled: true, image: 'a:1'}"),
+        ],
+        &[
+            (
+                "templates/deployment.yaml",
+                "",
+                &container("{{ .Values.side.image.repository }}:2"),
+            ),
+            (
+                "values.yaml",
+                "",
+                "side: {enabled: true, image: {repository: a}}",
+            ),
+        ],
+        "side:\n  image: b:1\n",
+    );
+    assert!(
+        migrated.contains("# ") && !migrated.contains("repository"),
+        "{migrated}"
+    );
+}
+
+#[test]
+fn a_switch_is_not_moved_to_where_it_removes_an_object_that_the_user_has() {
+    let map = |name: &str, switch: &str| {
+        let object = config_map("").replace("web", name);
+        format!("{{{{- if .Values.{switch}.enabled }}}}\n---\n{object}{{{{- end }}}}\n")
+    };
+    let (_, migrated) = upgrade(
+        &[
+            (
+                "templates/map.yaml",
+                "",
+                &(map("web", "map.main") + &map("web-2", "map.extra")),
+            ),
+            (
+                "values.yaml",
+                "",
+                "map: {main: {enabled: true}, extra: {enabled: false}}",
+            ),
+        ],
+        &[
+            ("templates/map.yaml", "", &map("web", "map")),
+            ("values.yaml", "", "map: {enabled: true}"),
+        ],
+        "map: {extra: {enabled: false}}\n",
+    );
+    assert_eq!(migrated, "map: {extra: {enabled: false}}\n");
+}

@@ -146,7 +146,7 @@ pub(in crate::analysis::diff) fn compare_for_values(
     }
     if budget.was_exceeded() {
         upgrade.changes.push(Change::undecided(
-            "a limit on the work was reached before every value had been tried",
+            "a limit on the work was reached before every value had been tried; leave out the values that equal the old defaults",
         ));
     }
     upgrade

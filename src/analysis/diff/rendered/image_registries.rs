@@ -38,7 +38,7 @@ pub(super) fn doubled_registries(old: Baseline<'_>, new: Baseline<'_>) -> Vec<Ch
         );
         Some(Change {
             help: Some(help),
-            ..change.in_parameters().likely()
+            ..change.in_parameters()
         })
     });
     changes.collect()

@@ -1,11 +1,14 @@
 //! Finds the values that give a new version the effect that a user's values had in the old one.
 
+use std::collections::HashSet;
+
+use charthouse_kube::ProblemKind;
 use serde_json::Value;
 
 use super::lost_values::{Loss, LostValue, drop_refused, ignored_values};
 use crate::analysis::{
     effects::{Baseline, Effect, Replacements, any_effect_alone, effect_alone},
-    install::{Budget, Installation, Simulator, ValuePath, Variant},
+    install::{Budget, Installation, ObjectProblem, Simulator, ValuePath, Variant},
     scenarios::{Completed, complete, other_values},
 };
 
@@ -138,7 +141,7 @@ struct Mover<'a> {
     budget: &'a Budget,
 }
 
-impl Mover<'_> {
+impl<'a> Mover<'a> {
     /// Moves what can be moved at or inside `path`, whole maps first. Returns whether anything moved.
     fn move_all(&mut self, path: &ValuePath, lost: &mut [LostValue]) -> bool {
         let is_pending =
@@ -216,10 +219,12 @@ impl Mover<'_> {
         targets.into_iter().find(|target| {
             let has_same_effect = effects.iter().any(|(other, effect)| {
                 new.effect(target, value, *other, budget)
-                    .is_some_and(|found| effect.matches(&found))
+                    .is_some_and(|found| effect.matches_for(value, &found))
             });
             has_same_effect
-                && (leaves[0] == *path || self.are_all_effective(target, value, &moved(target)))
+                && self.can_take(target, value).is_some_and(|side| {
+                    leaves[0] == *path || self.are_all_effective(&side, &moved(target))
+                })
         })
     }
 
@@ -232,13 +237,8 @@ impl Mover<'_> {
         let (target, moved) = replacements.of(path).into_iter().find_map(|target| {
             let found = (!self.is_taken(&target))
                 .then(|| effect_alone(new, &target, value, other.as_ref(), self.budget))??;
-            let moved = effect.matches(&found).then(|| {
-                Side::new(
-                    self.new.start,
-                    overlaid(&self.new.values, &target, value),
-                    self.budget,
-                )
-            })?;
+            let moved =
+                (effect.matches_for(value, &found)).then(|| self.can_take(&target, value))??;
             // The new version may pass on a value that the old one rightly left out.
             let [before, after] = [&self.new, &moved]
                 .map(|side| Some(new.0.problems(side.installation.as_ref()?).keys()));
@@ -256,12 +256,36 @@ impl Mover<'_> {
             && !self.filled.contains(path)
     }
 
-    fn are_all_effective(&self, target: &ValuePath, value: &Value, leaves: &[ValuePath]) -> bool {
-        let moved = Side::new(
-            self.new.start,
-            overlaid(&self.new.values, target, value),
-            self.budget,
+    /// Returns the new version with `value` at `target`, unless that gives an object a wrong form, or
+    /// removes the last object of a kind that the user has.
+    fn can_take(&self, target: &ValuePath, value: &Value) -> Option<Side<'a>> {
+        let values = overlaid(&self.new.values, target, value);
+        let moved = Side::new(self.new.start, values, self.budget);
+        let (before, after) = (
+            self.new.installation.as_ref()?,
+            moved.installation.as_ref()?,
         );
+        let [wrong_before, wrong_after] = [before, after].map(|installation| {
+            let problems = self.new.start.chart.problems(installation).found;
+            let wrong = problems.iter().filter(|problem| {
+                matches!(
+                    problem.kind(),
+                    Some(ProblemKind::WrongType | ProblemKind::UnknownField)
+                )
+            });
+            HashSet::<_>::from_iter(wrong.map(ObjectProblem::key))
+        });
+        let [installed, before, after] =
+            [self.old.start.installation, before, after].map(|installation| {
+                HashSet::<_>::from_iter(installation.resources().map(|object| object.kind()))
+            });
+        let keeps_kinds = installed
+            .intersection(&before)
+            .all(|kind| after.contains(kind));
+        (keeps_kinds && wrong_after.is_subset(&wrong_before)).then_some(moved)
+    }
+
+    fn are_all_effective(&self, moved: &Side<'_>, leaves: &[ValuePath]) -> bool {
         moved.installation.as_ref().is_some_and(|installation| {
             let baseline = Baseline {
                 values: &moved.values,
