@@ -176,6 +176,16 @@ fn a_higher_version_replaces_the_working_folder_and_a_hotfix_does_not() {
 }
 
 #[test]
+fn a_registry_among_test_fixtures_is_not_taken_for_the_real_one() {
+    let remote = remote(|repo| {
+        repo.write("tests/charthouse.yaml", "name: fixture\n")
+            .chart_at("charts/db", "db", "1.0.0", "")
+    });
+    publish(&application("web", "1.0.0"), &remote, &["chart"]).exits(0);
+    assert_contains(files(&remote, "main").join(" "), &["charts/web/"]);
+}
+
+#[test]
 fn charts_that_are_detected_without_settings_stay_detected() {
     let snapshot = Snapshot::new("publish/detected");
     let remote = remote(|repo| repo.chart_at("charts/web", "web", "1.0.0", ""));

@@ -8,7 +8,7 @@ use charthouse_core::ObjectId;
 use crate::{
     authoring::author::Workspace,
     registry::history::{
-        FileEdit, FileMode, RemoteBranches, TemporaryClone, Timeline, TreeNode,
+        FileEdit, FileMode, RemoteBranches, TemporaryClone, Timeline, TreeNode, is_skipped_folder,
         settings::SETTINGS_FILE,
     },
 };
@@ -125,12 +125,14 @@ fn read_registry(
             for (name, node) in objects.tree(id)?.entries() {
                 if name == SETTINGS_FILE.as_bytes() {
                     bail!(
-                        "the registry of {clone} is in the folder {folder}; pass --root {folder}"
+                        "the registry of {clone} is in the folder {folder}; pass --root {folder}, or run `charthouse init` where you want another one"
                     );
                 }
-                let path = format!("{folder}/{}", String::from_utf8_lossy(name));
+                let name = String::from_utf8_lossy(name);
+                let path = format!("{folder}/{name}");
                 level.extend(
-                    (node.as_tree()).map(|id| (path.trim_start_matches('/').to_owned(), id)),
+                    (node.as_tree().filter(|_| !is_skipped_folder(&name)))
+                        .map(|id| (path.trim_start_matches('/').to_owned(), id)),
                 );
             }
         }
