@@ -63,6 +63,19 @@ impl NewOptions {
             Some(source) => self.copy(workspace, source, &id, &mut notes)?,
             None => self.skeleton(workspace, &id, &mut changes, &mut notes),
         };
+        if let (
+            None,
+            Some(WorkingFolder {
+                id: kept, folder, ..
+            }),
+        ) = (&self.from, workspace.working_folders(&self.name).first())
+            && kept.version < version
+        {
+            notes.push(format!(
+                "./{folder} stays {kept}. To raise that folder instead, pass --from {}.",
+                kept.version
+            ));
+        }
         workspace.plan_version(&id, content, &mut changes)?;
         let mut outcome = workspace.apply(changes)?;
         outcome.notes.splice(0..0, notes);
@@ -106,10 +119,10 @@ impl NewOptions {
         workspace: &'a Workspace,
         working: &'a WorkingFolder,
     ) -> &'a Version {
-        let WorkingFolder { id, folder, .. } = working;
+        let id = &working.id;
         match workspace.history(&id.name) {
             Some(history) if self.from.is_none() && workspace.is_committed(id) => {
-                history.last_in_working_folder(folder, &id.version)
+                history.last_in_working_folder(&id.version)
             }
             _ => &id.version,
         }

@@ -77,9 +77,18 @@ pub(super) fn findings(
                     origin.folder
                 ),
             };
+            let last = new_history.last_in_working_folder(version);
+            let from = match new_history
+                .versions
+                .keys()
+                .any(|other| other > last && !other.is_prerelease())
+            {
+                true => format!(" --from {version}"),
+                false => String::new(),
+            };
             let help = format!(
-                "set the version to {}, as `charthouse new {name}` does{}",
-                new_history.next_free(new_history.last_in_working_folder(path, version)),
+                "set the version to {}, as `charthouse new {name}{from}` does{}",
+                new_history.next_free(last),
                 edits.exempt_advice()
             );
             let first = edits.files.first().filter(|edit| edit.new.is_some());

@@ -99,7 +99,7 @@ impl Validator<'_> {
                 format!("this folder was changed after {id} was committed, but its version number was not: {edits}");
             let help = format!(
                 "set the version to {} to publish the change{}",
-                history.next_free(history.last_in_working_folder(path, &id.version)),
+                history.next_free(history.last_in_working_folder(&id.version)),
                 edits.exempt_advice()
             );
             Some(Finding::new(Rule::VersionMutated, path, message, help).for_version(id))

@@ -364,23 +364,20 @@ impl TypeHistory {
         self.numbers.next_free(version)
     }
 
-    /// Returns the version that the next one in a working folder has to exceed. That is `declared`,
-    /// unless the folder has gone back to a placeholder such as 0.0.0 after higher releases.
-    pub(crate) fn last_in_working_folder<'a>(
-        &'a self,
-        folder: &str,
-        declared: &'a Version,
-    ) -> &'a Version {
-        let mut higher = (self.versions.range(declared..).rev()).filter(|(version, committed)| {
-            let origin = &committed.origin;
-            // A folder that is gone has probably been moved here.
-            let is_from_here =
-                origin.folder == folder || !self.working.contains_key(&origin.folder);
-            let is_withdrawn =
-                self.config.yanked.contains_key(version) || self.removed.contains_key(version);
-            origin.is_working && is_from_here && !is_withdrawn && !version.is_prerelease()
-        });
-        higher.next().map_or(declared, |(version, _)| version)
+    /// Returns the version that the next one in a working folder follows. That is the one that it
+    /// declares, unless that is the placeholder 0.0.0, which stands for the highest release.
+    pub(crate) fn last_in_working_folder<'a>(&'a self, declared: &'a Version) -> &'a Version {
+        let is_placeholder = declared.release() == Version::new(0, 0, 0);
+        let mut releases = self
+            .versions
+            .keys()
+            .filter(|version| !version.is_prerelease());
+        (releases.next_back().filter(|_| is_placeholder)).unwrap_or(declared)
+    }
+
+    /// Returns whether a valid `type.yaml` has ever listed `version` as yanked.
+    pub(crate) fn has_ever_yanked(&self, version: &Version) -> bool {
+        (self.past_configs.iter()).any(|(_, config)| config.yanked.contains_key(version))
     }
 
     /// Reports the versions that are never served, because their number was listed as removed

@@ -178,10 +178,11 @@ impl Indexer {
             .collect()
     }
 
-    /// Returns whether the peers have a version to take, although git has no new commit.
+    /// Returns whether the peers have a version or a yank to take, although git has no new commit.
     pub(super) fn should_take_from_peers(&self) -> bool {
         let is_due = (self.peer_retry_at).is_none_or(|time| time <= Instant::now());
         (self.stored_source().filter(|_| is_due)).is_some_and(|own| match &self.timeline {
+            Some(timeline) if !self.missing_yanks(&own, timeline).is_empty() => true,
             _ if self.offers(&own).is_empty() => false,
             Some(timeline) => !self.lost_versions(&own, timeline).is_empty(),
             None => true,
@@ -225,8 +226,7 @@ impl Indexer {
         let lost = self.lost_versions(&own, timeline);
         let removals = known_removals(timeline, &self.store);
         let taken = self.take(&lost, timeline, &removals);
-        let yanks = (self.peers.iter()).flat_map(|peers| peers.yanks(&own));
-        self.take_lost_yanks(yanks.cloned().collect(), timeline);
+        self.take_missing_yanks(&own, timeline);
         Ok(taken? || has_removed)
     }
 

@@ -39,7 +39,7 @@ pub(crate) struct LedgerHead {
     pub(super) versions: usize,
     /// The digest of each type's records. It is empty if the caller has the same ledger.
     pub(super) types: BTreeMap<Name, Digest>,
-    /// For the versions that the caller may take. It is empty if the caller has the same ledger.
+    /// The caller takes those of the versions that its history has lost.
     pub(super) yanks: Vec<Yank>,
 }
 
@@ -117,18 +117,17 @@ impl SharedLedger {
     /// Returns the answer for a peer whose own ledger has the digest `known`.
     pub(crate) fn head(&self, instance: Digest, known: Digest) -> LedgerHead {
         let (whole, types) = self.digests();
-        let (types, yanks) = match known == *whole {
-            true => Default::default(),
-            false => (types.clone(), self.yanks.clone()),
-        };
         LedgerHead {
             instance,
             source: self.source.clone(),
             commit: self.commit,
             is_complete: self.is_complete,
             versions: self.counts.0,
-            types,
-            yanks,
+            types: match known == *whole {
+                true => BTreeMap::new(),
+                false => types.clone(),
+            },
+            yanks: self.yanks.clone(),
         }
     }
 

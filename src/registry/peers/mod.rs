@@ -184,7 +184,6 @@ impl Peers {
         removals.into_values().collect()
     }
 
-    /// Returns the yanks of the peers whose ledgers differ from this replica's.
     pub(crate) fn yanks<'a>(&'a self, own: &'a LedgerSource) -> impl Iterator<Item = &'a Yank> {
         (self.replicas_of(own).filter_map(|(_, peer)| peer.head())).flat_map(|head| &head.yanks)
     }

@@ -58,6 +58,27 @@ fn a_folder_with_a_placeholder_number_continues_after_its_highest_release() {
 }
 
 #[test]
+fn a_folder_that_maintains_an_older_major_version_stays_in_it() {
+    let repo = repo_with_two_versions();
+    repo.chart_at("charts/vault", "vault", "2.0.0", "")
+        .commit("Next major");
+    repo.chart_at("charts/vault", "vault", "1.1.1", "")
+        .commit("Backport");
+    run_ok(&repo, "init");
+    repo.commit("Set up");
+    repo.write("charts/vault/files", "fixed");
+    let failed = run_in(repo.path(), "check --base HEAD").exits(1);
+    assert_contains(
+        failed.stdout,
+        &["to 1.1.2, as `charthouse new vault --from 1.1.1` does"],
+    );
+    assert_eq!(
+        written_paths(&run_ok(&repo, "new vault 1.1.2")),
+        ["charts/vault/Chart.yaml"]
+    );
+}
+
+#[test]
 fn new_and_add_write_working_folders() {
     let snapshot = Snapshot::new("authoring/working_folders_repeated_new");
     let repo = repo_with_two_versions();

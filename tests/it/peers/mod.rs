@@ -138,9 +138,33 @@ fn a_yanked_version_stays_yanked_when_a_force_push_drops_it_and_its_yank() {
         assert_eq!(column(versions, "state"), ["yanked", "published"]);
         assert_eq!(versions[0]["reason"], "Bad.");
     }
-    repo.chart("lib", "1.1.0").commit("Restore");
+    let latest = |server: &Server| {
+        server.sync();
+        server.json("/api/v1/resolve?ref=lib")["version"].clone()
+    };
+    repo.chart("lib", "1.1.0")
+        .write("types/lib/1.1.0/values.yaml", "greeting: fixed\n")
+        .commit("Reuse the number");
+    assert_eq!(latest(&first), "1.0.0");
+    repo.write("types/lib/type.yaml", "yanked: {1.1.0: Bad.}\n")
+        .commit("Yank");
+    repo.remove("types/lib/type.yaml").commit("Undo");
+    assert_eq!([latest(&first), latest(&second)], ["1.1.0"; 2]);
+}
+
+#[test]
+fn a_replica_takes_a_yank_that_was_erased_between_its_polls() {
+    let repo = repository();
+    repo.chart("lib", "1.1.0").commit("Publish");
+    let first = Server::start(&repo);
+    let second = replica(&repo, &[&first.url], &[("CHARTHOUSE_POLL", "0")]);
+    repo.write("types/lib/type.yaml", "yanked: {1.1.0: Bad.}\n")
+        .commit("Yank");
     first.sync();
-    assert_eq!(first.json("/api/v1/resolve?ref=lib")["version"], "1.1.0");
+    force_push(&repo, 2);
+    first.sync();
+    second.sync();
+    assert_eq!(second.json("/api/v1/resolve?ref=lib")["version"], "1.0.0");
 }
 
 #[test]
