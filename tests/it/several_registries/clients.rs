@@ -154,7 +154,11 @@ fn the_commands_query_and_verify_each_registry() {
     snapshot.command(&run(&["search", "queue", "--registry", url]).exits(0));
     let found = run(&["resolve", "payments/queue-ledger", "--registry", url]).exits(0);
     assert_contains(found.stdout, &["queue-ledger:1.0.0"]);
-    charthouse(&["resolve", "payments/queue-ledger", "--registry", url]).exits(2);
+    let hidden = charthouse(&["resolve", "payments/queue-ledger", "--registry", url]).exits(2);
+    assert_contains(
+        hidden.stderr,
+        &["a closed one needs a token in CHARTHOUSE_TOKEN"],
+    );
     snapshot.command(&run(&["list", "--registry", url]));
     snapshot.command(&run(&["verify", "--config", &file, "--registry", url]).exits(0));
     run(&["verify", "--config", &file, "--data", arg(&data)]).exits(0);
