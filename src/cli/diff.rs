@@ -81,7 +81,7 @@ impl Diff {
             )
             .into());
         }
-        let [old, new] = self.load(context)?;
+        let ([old, new], missing) = self.load(context)?;
         let title = format!("{old} → {new}");
         let found = if given {
             let loaded = self.values.read()?;
@@ -93,7 +93,8 @@ impl Diff {
             });
             let file = file.transpose()?;
             let (values, cluster) = loaded.merge(&old, self.release.cluster())?;
-            let found = diff::compare_with_values(&old, &new, &values, &cluster, Threads::All);
+            let mut found = diff::compare_with_values(&old, &new, &values, &cluster, Threads::All);
+            found.diff = found.diff.with_missing_subcharts(&missing);
             context.out.print(&found, |text| {
                 diff_report::describe_for_values(&title, &found, self.all, text)
             })?;
@@ -110,7 +111,7 @@ impl Diff {
             }
             found.diff
         } else {
-            let found = diff::compare(&old, &new, Threads::All);
+            let found = diff::compare(&old, &new, Threads::All).with_missing_subcharts(&missing);
             context.out.print(&found, |text| {
                 diff_report::describe(&title, &found, self.all, text)
             })?;
@@ -125,7 +126,8 @@ impl Diff {
         Ok((!self.fail_on.is_some_and(reaches)).into())
     }
 
-    fn load(&self, context: &CommandContext) -> CommandResult<[ResolvedPackage; 2]> {
+    /// Returns both versions, and the keys in their values of the subcharts that are left out.
+    fn load(&self, context: &CommandContext) -> CommandResult<([ResolvedPackage; 2], Vec<String>)> {
         let old_source = VersionSource::parse(&self.old, None)?;
         let new_source = VersionSource::parse(&self.new, Some(&old_source))?;
         let mut loader = VersionLoader::new(context);
@@ -143,6 +145,15 @@ impl Diff {
         for package in [&mut old, &mut new] {
             embed::remove_subcharts(Arc::make_mut(&mut package.files), &missing_names);
         }
-        Ok([old, new])
+        let declared = [&old, &new]
+            .into_iter()
+            .flat_map(|package| &package.metadata.dependencies);
+        let aliases = declared
+            .filter(|dependency| {
+                missing_names.contains(&dependency.name) && !dependency.alias.is_empty()
+            })
+            .map(|dependency| dependency.alias.clone());
+        let keys = aliases.chain(missing_names.iter().cloned()).collect();
+        Ok(([old, new], keys))
     }
 }

@@ -10,6 +10,7 @@ mod defaults;
 mod for_values;
 mod groups;
 mod manifest;
+mod missing_subcharts;
 mod models;
 mod origin;
 mod renames;
