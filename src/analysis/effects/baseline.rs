@@ -64,6 +64,11 @@ impl Baseline<'_> {
         before != Access::None && (after < before || self.has_default_that_is_gone(new, path))
     }
 
+    /// Returns whether the values at `path` only repeat this version's defaults.
+    pub(crate) fn repeats_default(&self, path: &ValuePath) -> bool {
+        (path.get(self.values)).is_some_and(|value| path.get(&self.chart.defaults) == Some(value))
+    }
+
     /// Returns whether this version has a default at or around `path` that `new` lacks.
     pub(crate) fn has_default_that_is_gone(&self, new: &Baseline<'_>, path: &ValuePath) -> bool {
         let mut prefixes = (1..=path.len()).map(|length| path.prefix(length));

@@ -173,7 +173,14 @@ impl Effect {
         ) {
             (added, ..) if !added.is_empty() => format!("added {added}"),
             (_, removed, _) if !removed.is_empty() => format!("removed {removed}"),
-            (.., Some(Fact { kind, field, .. })) => format!("changed `{field}` of a {kind}"),
+            (.., Some(Fact { kind, field, .. })) => {
+                let article = if kind.starts_with(['A', 'E', 'I', 'O']) {
+                    "an"
+                } else {
+                    "a"
+                };
+                format!("changed `{field}` of {article} {kind}")
+            }
             (.., None) => "changed the output".to_owned(),
         }
     }

@@ -39,6 +39,11 @@ impl Budget {
         }
     }
 
+    /// Returns another budget of `1 / parts` of the limit, for the same threads.
+    pub(crate) fn another(&self, parts: usize) -> Self {
+        Self::share(self.threads, parts)
+    }
+
     /// Returns whether more work may start, and otherwise records that it was left undone.
     pub(crate) fn allows_more(&self) -> bool {
         let allows = self.used.get() < self.limit;

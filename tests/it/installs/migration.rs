@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// Returns the report on `values` for two versions of `web`, and the migrated values.
-fn upgrade(old: &[Edit<'_>], new: &[Edit<'_>], values: &str) -> (Value, String) {
+pub(super) fn upgrade(old: &[Edit<'_>], new: &[Edit<'_>], values: &str) -> (Value, String) {
     let repo = Repo::new();
     let (old, new) = (web(&repo, "1.0.0", old), web(&repo, "2.0.0", new));
     repo.write("mine.yaml", values);
@@ -21,14 +21,14 @@ fn upgrade(old: &[Edit<'_>], new: &[Edit<'_>], values: &str) -> (Value, String) 
 }
 
 /// Returns the rule, the path and the impact of each change.
-fn changes(report: &Value) -> Value {
+pub(super) fn changes(report: &Value) -> Value {
     let changes = report["changes"].as_array().unwrap().iter();
     Value::from_iter(
         changes.map(|change| json!([change["rule"], change["path"], change["impact"]])),
     )
 }
 
-fn config_map(data: &str) -> String {
+pub(super) fn config_map(data: &str) -> String {
     format!(
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: web}}\ndata:\n  made: here\n{data}\n"
     )

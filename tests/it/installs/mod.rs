@@ -3,6 +3,7 @@
 
 mod api_server;
 mod check;
+mod lost_values;
 mod migration;
 mod upgrades;
 mod values;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     image_registries::doubled_registries,
-    lost_values::{Loss, LostValue},
+    lost_values::{Loss, LostValue, Scope},
     migration::{Migration, migrate},
     object_differences::{self, ObjectDifference},
     parameters::{ignored, renamed},
@@ -81,7 +81,18 @@ pub(in crate::analysis::diff) fn compare_for_values(
         apis: Some(&apis),
         ..Variant::default()
     };
-    let Migration { lost, result } = migrate(old, new, variant, budget);
+    let (mut budget, second_budget) = (budget, budget.another(1));
+    let mut migration = migrate(old, new, variant, Scope::All, budget);
+    let leaves = ValuePath::leaves(values);
+    if budget.was_exceeded() && leaves.iter().any(|(path, _)| old.repeats_default(path)) {
+        budget = &second_budget;
+        migration = migrate(old, new, variant, Scope::Changed, budget);
+    }
+    let Migration {
+        lost,
+        result,
+        has_tried_all,
+    } = migration;
 
     let mut upgrade = RenderedUpgrade {
         moves: key_moves(&lost, values),
@@ -146,8 +157,23 @@ pub(in crate::analysis::diff) fn compare_for_values(
     }
     if budget.was_exceeded() {
         upgrade.changes.push(Change::undecided(
-            "a limit on the work was reached before every value had been tried; leave out the values that equal the old defaults",
+            "a limit on the work was reached before every value had been tried",
         ));
+    } else if !has_tried_all {
+        let description = "there are too many values to try each of those that both versions read in the same way";
+        let change = Change::new(
+            ChangeRule::ParameterIgnored,
+            "",
+            Impact::Unknown,
+            description.to_owned(),
+        );
+        upgrade.changes.push(Change {
+            help: Some(
+                "look for them in the objects that differ, or compare a part of your values"
+                    .to_owned(),
+            ),
+            ..change.likely()
+        });
     }
     upgrade
 }
@@ -180,6 +206,7 @@ fn describe_lost(
             .in_parameters()
             .likely()
         }
+        (None, Loss::OldDefault) => harmless(ignored(new, path, "you set it to the old default")),
         (None, Loss::Dormant) => harmless(ignored(
             new,
             path,

@@ -1,5 +1,7 @@
 //! Finds the values of a user's that a new version doesn't take where they are.
 
+use std::collections::BTreeSet;
+
 use charthouse_gotemplate::Access;
 use charthouse_syntax::schema::Violation;
 use serde_json::Value;
@@ -11,6 +13,20 @@ use crate::analysis::{
 };
 
 const MAX_REFUSALS: usize = 100;
+
+/// Which of a user's values are tried one by one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    All,
+    /// Those that differ from the old defaults. A copy of a large `values.yaml` has too many others.
+    Changed,
+}
+
+impl Scope {
+    pub(super) fn has(self, old: Baseline<'_>, path: &ValuePath) -> bool {
+        self == Self::All || !old.repeats_default(path)
+    }
+}
 
 pub(super) struct LostValue {
     pub(super) path: ValuePath,
@@ -27,6 +43,8 @@ pub(super) enum Loss {
     Dormant,
     /// It is copied with the rest of its map, to other fields than before. The text says which.
     PassedOn(String),
+    /// It repeats an old default, and is no longer read. It was not tried.
+    OldDefault,
 }
 
 impl LostValue {
@@ -133,13 +151,12 @@ fn refused_by_template(
 pub(super) fn ignored_values(
     old: Baseline<'_>,
     new: Baseline<'_>,
+    scope: Scope,
     budget: &Budget,
 ) -> Vec<LostValue> {
-    let mut suspects = ValuePath::leaves(old.values);
-    suspects.retain(|(path, _)| {
-        path.get(new.values).is_some()
-            && (old.may_be_ignored_by(&new, path) || old.has_default_that_is_gone(&new, path))
-    });
+    let (suspects, untried): (Vec<_>, Vec<_>) = (ValuePath::leaves(old.values).into_iter())
+        .filter(|(path, _)| path.get(new.values).is_some() && is_suspect(old, new, path))
+        .partition(|(path, _)| scope.has(old, path));
     let losses = budget.map(&suspects, |(path, value), budget| {
         let works_alone = |side: Baseline<'_>| {
             any_effect_alone((side.chart, side.installation), path, value, budget).is_some()
@@ -152,6 +169,42 @@ pub(super) fn ignored_values(
             (works_alone(old) && !works_alone(new)).then_some(Loss::Dormant)?
         };
         Some(LostValue::new(path.clone(), loss))
+    });
+    let unread = untried.iter().filter_map(|(path, _)| {
+        let mut prefixes = (1..=path.len()).map(|length| path.prefix(length));
+        prefixes.find(|prefix| {
+            old.repeats_default(prefix)
+                && prefix.get(&new.chart.defaults).is_none()
+                && new.installation.reads.access(prefix) == Access::None
+        })
+    });
+    let unread = BTreeSet::from_iter(unread).into_iter();
+    (losses.into_iter().flatten())
+        .chain(unread.map(|path| LostValue::new(path, Loss::OldDefault)))
+        .collect()
+}
+
+fn is_suspect(old: Baseline<'_>, new: Baseline<'_>, path: &ValuePath) -> bool {
+    old.may_be_ignored_by(&new, path) || old.has_default_that_is_gone(&new, path)
+}
+
+/// Returns the values that `new` reads as before but no longer uses, as when the default of a new
+/// parameter takes precedence.
+pub(super) fn overridden_values(
+    old: Baseline<'_>,
+    new: Baseline<'_>,
+    budget: &Budget,
+) -> Vec<LostValue> {
+    let mut changed = ValuePath::leaves(old.values);
+    changed.retain(|(path, _)| {
+        path.get(new.values).is_some()
+            && old.installation.reads.access(path) != Access::None
+            && !old.repeats_default(path)
+            && !is_suspect(old, new, path)
+    });
+    let losses = budget.map(&changed, |(path, _), budget| {
+        (!new.has_effect(path, budget)? && old.has_effect(path, budget)?)
+            .then(|| LostValue::new(path.clone(), Loss::Ignored))
     });
     losses.into_iter().flatten().collect()
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use charthouse_kube::ProblemKind;
 use serde_json::Value;
 
-use super::lost_values::{Loss, LostValue, drop_refused, ignored_values};
+use super::lost_values::{Loss, LostValue, Scope, drop_refused, ignored_values, overridden_values};
 use crate::analysis::{
     effects::{Baseline, Effect, Replacements, any_effect_alone, effect_alone},
     install::{Budget, Installation, ObjectProblem, Simulator, ValuePath, Variant},
@@ -19,6 +19,8 @@ pub(super) struct Migration {
     pub(super) lost: Vec<LostValue>,
     /// The new version with the values that it takes, the moved ones, and made-up required ones.
     pub(super) result: Completed,
+    /// False if there were too many values to try those that both versions read in the same way.
+    pub(super) has_tried_all: bool,
 }
 
 /// Works out the migration of the values of `old`.
@@ -26,11 +28,16 @@ pub(super) fn migrate(
     old: Baseline<'_>,
     chart: &Simulator<'_>,
     variant: Variant<'_>,
+    scope: Scope,
     budget: &Budget,
 ) -> Migration {
     let (mut lost, result) = drop_refused(old, chart, variant, budget);
     let Ok(installation) = &result.outcome else {
-        return Migration { lost, result };
+        return Migration {
+            lost,
+            result,
+            has_tried_all: true,
+        };
     };
     let new = Baseline {
         chart,
@@ -38,9 +45,19 @@ pub(super) fn migrate(
         variant,
         installation,
     };
-    lost.extend(ignored_values(old, new, budget));
+    lost.extend(ignored_values(old, new, scope, budget));
+    // Few of these are lost, so they must not use up the budget of the values that are.
+    let for_overridden = budget.another(2);
+    if !budget.was_exceeded() {
+        lost.extend(overridden_values(old, new, &for_overridden));
+    }
+    let has_tried_all = !for_overridden.was_exceeded();
     if lost.is_empty() {
-        return Migration { lost, result };
+        return Migration {
+            lost,
+            result,
+            has_tried_all,
+        };
     }
     let without_lost = |values: &Value| {
         lost.iter()
@@ -51,6 +68,7 @@ pub(super) fn migrate(
         new: Side::new(new, without_lost(new.values), budget),
         given: old.values,
         filled: result.filled.clone(),
+        scope,
         budget,
     };
     for _ in 0..MAX_ROUNDS {
@@ -58,9 +76,12 @@ pub(super) fn migrate(
             break;
         }
     }
+    mover.keep_restored(&mut lost);
     let replacements = Replacements::new(new, &old.chart.defaults);
-    for lost in lost.iter_mut().filter(|lost| lost.replacement.is_none()) {
-        lost.replacement = mover.move_alone(&lost.path, &replacements);
+    for lost in &mut lost {
+        if mover.is_pending(lost) {
+            lost.replacement = mover.move_alone(&lost.path, &replacements);
+        }
     }
     let values = mover
         .filled
@@ -75,7 +96,11 @@ pub(super) fn migrate(
             overlaid(&values, path, value)
         });
     let result = complete(chart, values, variant, Some(installation), budget);
-    Migration { lost, result }
+    Migration {
+        lost,
+        result,
+        has_tried_all,
+    }
 }
 
 /// One version, with the values that have been carried over so far.
@@ -138,14 +163,41 @@ struct Mover<'a> {
     given: &'a Value,
     /// The made-up values of the new version, which a moved value may replace.
     filled: Vec<ValuePath>,
+    scope: Scope,
     budget: &'a Budget,
 }
 
 impl<'a> Mover<'a> {
+    fn is_pending(&self, lost: &LostValue) -> bool {
+        lost.replacement.is_none() && self.scope.has(self.old.start, &lost.path)
+    }
+
+    /// Takes the values out of `lost` that work where they are, now that a switch has been moved.
+    fn keep_restored(&mut self, lost: &mut Vec<LostValue>) {
+        if lost.iter().all(|lost| lost.replacement.is_none()) {
+            return;
+        }
+        lost.retain(|lost| {
+            let (path, reads) = (
+                &lost.path,
+                self.new.installation.as_ref().map(|new| &new.reads),
+            );
+            let may_work = self.is_pending(lost)
+                && matches!(lost.loss, Loss::Ignored)
+                && reads.is_some_and(|reads| {
+                    reads.access(path) > self.new.start.installation.reads.access(path)
+                })
+                && !self.is_taken(path);
+            let restored = (path.get(self.given).filter(|_| may_work))
+                .and_then(|value| self.can_take(path, value))
+                .filter(|side| self.are_all_effective(side, std::slice::from_ref(path)));
+            restored.map(|side| self.new = side).is_none()
+        });
+    }
+
     /// Moves what can be moved at or inside `path`, whole maps first. Returns whether anything moved.
     fn move_all(&mut self, path: &ValuePath, lost: &mut [LostValue]) -> bool {
-        let is_pending =
-            |lost: &&LostValue| lost.replacement.is_none() && lost.path.starts_with(path);
+        let is_pending = |lost: &&LostValue| lost.path.starts_with(path) && self.is_pending(lost);
         let pending: Vec<ValuePath> = lost
             .iter()
             .filter(is_pending)
