@@ -106,7 +106,10 @@ fn is_secret_name(name: &str) -> bool {
 /// Returns whether `value` is the name of a key in a Secret, as in `secretKey: password`.
 fn names_a_key(name: &str, value: &str) -> bool {
     let name = name.to_lowercase();
-    (name.ends_with("secretkey") || name.ends_with("passwordkey"))
+    // `secretKey` is also what many programs call their secret.
+    let names_one = name.ends_with("passwordkey")
+        || (name.ends_with("secretkey") && ["password", "secret", "token"].contains(&value));
+    names_one
         && is_secret_name(value)
         && (value.bytes()).all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
 }
@@ -160,6 +163,8 @@ fn collect_in_text(text: &str, found: &mut BTreeSet<String>) {
     let mut block = None;
     // Whether the last `name` was that of a secret variable.
     let mut is_secret_variable = false;
+    // The `value` that a list item starts with, if its `name` is still to come.
+    let mut early_value = None;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
         let item = content.strip_prefix("- ");
@@ -167,6 +172,10 @@ fn collect_in_text(text: &str, found: &mut BTreeSet<String>) {
         if block.is_some() {
             found.insert(item.unwrap_or(content).to_owned());
             continue;
+        }
+        if let Some(item) = item {
+            early_value =
+                (item.strip_prefix("value: ")).map(|value| value.trim_matches(['"', '\'']));
         }
         found.extend((URL_PASSWORD.captures_iter(line)).map(|url| url[1].to_owned()));
         let mut end_of_last = 0;
@@ -176,21 +185,27 @@ fn collect_in_text(text: &str, found: &mut BTreeSet<String>) {
             if name == "name" {
                 is_secret_variable =
                     is_secret_name(rest.split([',', ' ']).next().unwrap_or_default());
+                found.extend(
+                    early_value
+                        .filter(|_| is_secret_variable)
+                        .map(str::to_owned),
+                );
             }
             let is_secret = is_secret_name(name) || (is_secret_variable && name == "value");
             if start < end_of_last || !is_secret {
                 continue;
             }
+            let is_yaml = key[0].ends_with(": ");
             // Otherwise it is one of several flags or parameters.
-            let takes_line =
-                key[0].ends_with(": ") || (content.starts_with(name) && !name.starts_with('-'));
+            let takes_line = content.starts_with(name) && !name.starts_with('-');
             let secret = match rest.chars().next() {
                 None | Some('|' | '>') => {
                     block = Some(indent + 2 * usize::from(item.is_some()));
                     continue;
                 }
                 Some(quote @ ('"' | '\'')) => until_closing(quote, &rest[1..]),
-                _ if takes_line => rest.split(" #").next().unwrap_or_default().trim_end(),
+                _ if is_yaml => rest.split(" #").next().unwrap_or_default().trim_end(),
+                _ if takes_line => rest,
                 _ => rest.split([' ', '&', ';']).next().unwrap_or_default(),
             };
             end_of_last = start + secret.len();
@@ -280,6 +295,12 @@ mod tests {
                 "privateKey: |\n  *\n\n  *\nid: open",
             ),
             ("key.password=two words", "key.password=*"),
+            ("password=abcd #efgh", "password=*"),
+            ("secretKey: my-secret", "secretKey: *"),
+            (
+                "- value: 'abcd'\n  name: DB_PASSWORD",
+                "- value: '*'\n  name: DB_PASSWORD",
+            ),
             ("password: abcd # why", "password: * # why"),
             (
                 "- name: DB_PASSWORD\n  value: abcd\n- name: ID\n  value: open",
