@@ -49,7 +49,7 @@ pub(crate) use partial::disable_partial_clone_fetches;
 pub(crate) use remote::{FileEdit, Mirror, PushResult, Remote, RemoteBranches, TemporaryClone};
 pub(crate) use replacement::REPLACES_KEY;
 pub(crate) use repository::{Repository, WorkTree};
-pub(crate) use search::is_skipped_folder;
+pub(crate) use search::has_skipped_word;
 pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;
 pub(crate) use timeline::{AdmissionEpoch, ReplayError, Timeline, detection::DetectedSources};

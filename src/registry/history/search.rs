@@ -56,11 +56,12 @@ const SKIPPED_WORDS: [&str; 15] = [
 ];
 
 /// Returns whether the search leaves out a folder called `name`, even if it is a chart.
-pub(crate) fn is_skipped_folder(name: &str) -> bool {
+pub(super) fn is_skipped_folder(name: &str) -> bool {
     name.starts_with(['.', '_']) || SKIPPED_NAMES.contains(&name.to_ascii_lowercase().as_str())
 }
 
-fn has_skipped_word(name: &str) -> bool {
+/// Returns whether `name` says that its folder has tests or examples.
+pub(crate) fn has_skipped_word(name: &str) -> bool {
     (name.to_ascii_lowercase().split(['-', '_', '.', ' ']))
         .any(|word| SKIPPED_WORDS.contains(&word))
 }

@@ -176,9 +176,16 @@ fn a_higher_version_replaces_the_working_folder_and_a_hotfix_does_not() {
 }
 
 #[test]
+fn a_registry_in_a_folder_that_is_not_searched_for_charts_is_found() {
+    let remote = remote(|repo| repo.write("docs/charthouse.yaml", "name: real\n"));
+    let refused = publish(&application("web", "1.0.0"), &remote, &["chart"]).exits(2);
+    assert_contains(refused.stderr, &["pass --root docs"]);
+}
+
+#[test]
 fn a_registry_among_test_fixtures_is_not_taken_for_the_real_one() {
     let remote = remote(|repo| {
-        repo.write("tests/charthouse.yaml", "name: fixture\n")
+        repo.write("test-fixtures/a/charthouse.yaml", "name: fixture\n")
             .chart_at("charts/db", "db", "1.0.0", "")
     });
     publish(&application("web", "1.0.0"), &remote, &["chart"]).exits(0);

@@ -8,7 +8,7 @@ use charthouse_core::ObjectId;
 use crate::{
     authoring::author::Workspace,
     registry::history::{
-        FileEdit, FileMode, RemoteBranches, TemporaryClone, Timeline, TreeNode, is_skipped_folder,
+        FileEdit, FileMode, RemoteBranches, TemporaryClone, Timeline, TreeNode, has_skipped_word,
         settings::SETTINGS_FILE,
     },
 };
@@ -131,7 +131,7 @@ fn read_registry(
                 let name = String::from_utf8_lossy(name);
                 let path = format!("{folder}/{name}");
                 level.extend(
-                    (node.as_tree().filter(|_| !is_skipped_folder(&name)))
+                    (node.as_tree().filter(|_| !has_skipped_word(&name)))
                         .map(|id| (path.trim_start_matches('/').to_owned(), id)),
                 );
             }
