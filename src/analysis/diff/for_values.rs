@@ -1,5 +1,7 @@
 //! Compares two versions for one user's values.
 
+use std::collections::HashSet;
+
 use charthouse_core::Kind;
 use charthouse_syntax::{
     SyntaxError, document, text,
@@ -66,8 +68,10 @@ impl ValuesDiff {
     /// Returns the changes to the values that need something done: first those that a migration
     /// takes care of, and then those that it leaves to the user.
     pub(crate) fn moved_and_left(&self) -> (Vec<&Change>, Vec<&Change>) {
+        let mut paths = HashSet::new();
         (self.diff.changes.iter())
             .filter(|change| change.is_about_parameters() && change.help.is_some())
+            .filter(|change| change.impact != Impact::Fix && paths.insert(&change.path))
             .partition(|change| change.replacement.is_some())
     }
 

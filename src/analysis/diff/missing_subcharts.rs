@@ -14,7 +14,7 @@ impl Diff {
             let is_for_subchart =
                 change.is_about_parameters() && keys.iter().any(|key| is_within(&change.path, key));
             let rule = match change.rule {
-                RenderRefused => RenderUndecided,
+                RenderRefused if change.is_fault => RenderUndecided,
                 ParameterIgnored | ParameterUnread | RequirementAdded
                     if is_for_subchart && change.impact == Impact::Breaking =>
                 {

@@ -29,8 +29,8 @@ struct Fact {
 pub(crate) struct Effect {
     added: BTreeSet<Fact>,
     removed: BTreeSet<Fact>,
-    /// How many more objects run each image, by the last part of its name.
-    workloads: BTreeMap<String, isize>,
+    /// How many more objects run each image, by the last part of its name and by whether they are jobs.
+    workloads: BTreeMap<(String, bool), isize>,
     /// The words that tell the parts of the chart apart, in the names of all objects.
     parts: BTreeSet<String>,
     /// Those of `parts` that are in the names of the changed objects.
@@ -73,8 +73,12 @@ impl Effect {
                 visit_facts(&mut place, &object.value, &mut |fact| {
                     *counts.entry(fact).or_default() += sign
                 });
+                let is_job = matches!(object.kind(), "Job" | "CronJob");
                 for image in images {
-                    *effect.workloads.entry(image.to_owned()).or_default() += sign;
+                    *effect
+                        .workloads
+                        .entry((image.to_owned(), is_job))
+                        .or_default() += sign;
                 }
             }
         }

@@ -58,6 +58,135 @@ fn a_value_that_works_again_once_its_switch_is_moved_is_not_lost() {
     assert_eq!(migrated, "cache:\n  size: large\n  use: true\n");
 }
 
+#[test]
+fn a_switch_that_now_needs_another_is_not_moved_to_it() {
+    let chart = |condition: &str| {
+        format!(
+            "{{{{- if {condition} }}}}\n{}{{{{- end }}}}",
+            config_map("")
+        )
+    };
+    let values = "policy: {enabled: true}\n";
+    let (report, migrated) = upgrade(
+        &[
+            ("templates/map.yaml", "", &chart(".Values.policy.enabled")),
+            ("values.yaml", "", "policy: {enabled: false}"),
+        ],
+        &[
+            (
+                "templates/map.yaml",
+                "",
+                &chart("and .Values.policy.enabled .Values.policy.metrics.enabled"),
+            ),
+            (
+                "values.yaml",
+                "",
+                "policy: {enabled: false, metrics: {enabled: false}}",
+            ),
+        ],
+        values,
+    );
+    assert_eq!(
+        changes(&report)[0],
+        json!(["parameter-ignored", "policy.enabled", "breaking"])
+    );
+    assert_eq!(migrated, values);
+}
+
+#[test]
+fn a_value_that_does_what_the_new_default_does_is_not_lost() {
+    let chart = config_map("  safe: {{ has \"FLUSH\" .Values.blocked | quote }}");
+    let version = |defaults| {
+        [
+            ("templates/map.yaml", "", &*chart),
+            ("values.yaml", "", defaults),
+        ]
+    };
+    for values in ["blocked: []", "blocked: [KEYS]"] {
+        let (report, _) = upgrade(
+            &version("blocked: [FLUSH]"),
+            &version("blocked: []"),
+            values,
+        );
+        assert_eq!(changes(&report), json!([]), "{values}");
+    }
+}
+
+/// Returns a workload that runs `example.com/db:1` if `condition` holds.
+fn workload(kind: &str, name: &str, condition: &str, fields: &str) -> String {
+    format!(
+        "{{{{- if {condition} }}}}
+---
+apiVersion: {}/v1
+kind: {kind}
+metadata: {{name: {name}}}
+spec:
+  {fields}
+  template:
+    metadata: {{labels: {{app: {name}}}}}
+    spec:
+      containers: [{{name: db, image: 'example.com/db:1'}}]
+{{{{- end }}}}
+",
+        if kind == "Job" { "batch" } else { "apps" }
+    )
+}
+
+#[test]
+fn a_switch_for_a_server_is_not_moved_to_a_job_with_the_same_image() {
+    let values = "replication: {enabled: true}\n";
+    let (_, migrated) = upgrade(
+        &[
+            (
+                "templates/db.yaml",
+                "",
+                &workload("StatefulSet", "db", ".Values.replication.enabled", ""),
+            ),
+            ("values.yaml", "", "replication: {enabled: false}"),
+        ],
+        &[
+            (
+                "templates/db.yaml",
+                "",
+                &workload("Job", "db", ".Values.backup.enabled", ""),
+            ),
+            ("values.yaml", "", "backup: {enabled: false}"),
+        ],
+        values,
+    );
+    assert_eq!(migrated, values);
+}
+
+#[test]
+fn a_value_follows_the_replicas_beside_it_whatever_their_order() {
+    let part = |name: &str, values: &str| {
+        let fields = format!(
+            "replicas: {{{{ {values}.count }}}}\n  minReadySeconds: {{{{ {values}.delay }}}}"
+        );
+        workload("StatefulSet", name, &format!("{values}.count"), &fields)
+            .replace(".count", ".replicaCount")
+    };
+    let defaults = "broker: {replicaCount: 0, delay: 1}\ncontroller: {replicaCount: 3, delay: 1}";
+    let (_, migrated) = upgrade(
+        &[
+            ("templates/db.yaml", "", &part("db", ".Values")),
+            ("values.yaml", "", "replicaCount: 1\ndelay: 1"),
+        ],
+        &[
+            (
+                "templates/db.yaml",
+                "",
+                &(part("db-a", ".Values.broker") + &part("db-b", ".Values.controller")),
+            ),
+            ("values.yaml", "", defaults),
+        ],
+        "delay: 9\nreplicaCount: 5\n",
+    );
+    let migrated: serde_json::Value = serde_yaml::from_str(&migrated).unwrap();
+    let parts = Vec::from_iter(migrated.as_object().unwrap().values());
+    assert_eq!(parts, [&json!({"delay": 9, "replicaCount": 5})]);
+}
+
 /// Uses about half of a rendering's steps, in little time.
 const COSTLY: &str =
     r#"{{- $text := repeat 4000000 "x" }}{{ range until 20 }}{{ $_ := eq $text $text }}{{ end }}"#;
@@ -90,6 +219,7 @@ fn a_copy_of_more_defaults_than_can_be_tried_is_migrated() {
         changes(&report),
         json!([
             ["parameter-renamed", "logs.level", "breaking"],
+            ["parameter-ignored", "", "unknown"],
             ["parameter-ignored", "many", "fix"]
         ])
     );
@@ -164,6 +294,9 @@ fn what_a_missing_subchart_may_cause_is_not_a_proven_break() {
             json!(["render-undecided", "templates/map.yaml", "unknown"])
         );
     }
+    let guard = ("templates/map.yaml", "", "{{ fail \"no\" }}");
+    let guarded = web(&repo, "4.0.0", &[guard, dependency]);
+    diff(&guarded, "-f mine.yaml").exits(1);
     let refused = diff(&failing, "-f mine.yaml --migrate new.yaml").exits(2);
     assert_contains(refused.stderr, &["without the missing dependencies"]);
 }

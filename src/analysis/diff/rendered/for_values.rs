@@ -82,11 +82,12 @@ pub(in crate::analysis::diff) fn compare_for_values(
         ..Variant::default()
     };
     let (mut budget, second_budget) = (budget, budget.another(1));
-    let mut migration = migrate(old, new, variant, Scope::All, budget);
+    let mut scope = Scope::All;
+    let mut migration = migrate(old, new, variant, scope, budget);
     let leaves = ValuePath::leaves(values);
     if budget.was_exceeded() && leaves.iter().any(|(path, _)| old.repeats_default(path)) {
-        budget = &second_budget;
-        migration = migrate(old, new, variant, Scope::Changed, budget);
+        (scope, budget) = (Scope::Changed, &second_budget);
+        migration = migrate(old, new, variant, scope, budget);
     }
     let Migration {
         lost,
@@ -159,23 +160,36 @@ pub(in crate::analysis::diff) fn compare_for_values(
         upgrade.changes.push(Change::undecided(
             "a limit on the work was reached before every value had been tried",
         ));
-    } else if !has_tried_all {
-        let description = "there are too many values to try each of those that both versions read in the same way";
-        let change = Change::new(
-            ChangeRule::ParameterIgnored,
-            "",
-            Impact::Unknown,
-            description.to_owned(),
-        );
-        upgrade.changes.push(Change {
-            help: Some(
-                "look for them in the objects that differ, or compare a part of your values"
-                    .to_owned(),
-            ),
-            ..change.likely()
-        });
+        return upgrade;
+    }
+    if scope == Scope::Changed {
+        upgrade.changes.push(untried(
+            "those that equal the old defaults",
+            "keep only the values that you changed, and compare again",
+        ));
+    }
+    if !has_tried_all {
+        upgrade.changes.push(untried(
+            "some that both versions read in the same way",
+            "look for them in the objects that differ, or compare a part of your values",
+        ));
     }
     upgrade
+}
+
+/// Returns the change for the values that were left out, so that the others could be moved.
+fn untried(which: &str, help: &str) -> Change {
+    let description = format!("there are too many values, so {which} were not tried");
+    let change = Change::new(
+        ChangeRule::ParameterIgnored,
+        "",
+        Impact::Unknown,
+        description,
+    );
+    Change {
+        help: Some(help.to_owned()),
+        ..change.likely()
+    }
 }
 
 fn describe_lost(
@@ -212,7 +226,7 @@ fn describe_lost(
             path,
             "your other values already kept it from having one",
         )),
-        (None, Loss::Ignored) => {
+        (None, Loss::Ignored | Loss::Overridden) => {
             let with_parts = new.with_parts_on(path, &Value::Null);
             let works = |installation| {
                 any_effect_alone((new, installation), path, path.get(old.values)?, budget)
@@ -234,7 +248,7 @@ fn describe_lost(
             Change {
                 help: (!with_parts.is_null() && works(old.installation).is_some()).then(|| {
                     format!(
-                        "its part is now off by default; switch it on with `{}`",
+                        "its part is off by default; switch it on with `{}`",
                         helm_flags(&with_parts)
                     )
                 }),
@@ -253,15 +267,24 @@ fn describe_lost(
         (None, Loss::RefusedBySchema(violation)) => {
             Change::of_violation(&path.to_string(), violation)
         }
-        (None, Loss::RefusedByTemplate(reason)) => {
+        (
+            None,
+            Loss::RefusedByTemplate {
+                reason,
+                is_deliberate,
+            },
+        ) => {
             let description = format!("makes the new version fail: {reason}");
-            Change::new(
+            let change = Change::new(
                 ChangeRule::RenderRefused,
                 &path.to_string(),
                 Impact::Breaking,
                 description,
-            )
-            .in_parameters()
+            );
+            Change {
+                is_fault: !is_deliberate,
+                ..change.in_parameters()
+            }
         }
     }
 }

@@ -37,8 +37,13 @@ pub(super) struct LostValue {
 /// What the new version does with a lost value.
 pub(super) enum Loss {
     RefusedBySchema(Violation),
-    RefusedByTemplate(String),
+    RefusedByTemplate {
+        reason: String,
+        is_deliberate: bool,
+    },
     Ignored,
+    /// It is read as before, but something else decides the output.
+    Overridden,
     /// It is ignored, but the user's other values already kept it from having an effect.
     Dormant,
     /// It is copied with the rest of its map, to other fields than before. The text says which.
@@ -59,7 +64,7 @@ impl LostValue {
     pub(super) fn is_refused(&self) -> bool {
         matches!(
             self.loss,
-            Loss::RefusedBySchema(_) | Loss::RefusedByTemplate(_)
+            Loss::RefusedBySchema(_) | Loss::RefusedByTemplate { .. }
         )
     }
 }
@@ -144,7 +149,11 @@ fn refused_by_template(
             // With a cluster, `lookup` may find what a parameter that still exists needs.
             (is_gone || !trace.asks_cluster).then_some((rank, path))
         });
-    Some((ranked.max()?.1, Loss::RefusedByTemplate(error.brief())))
+    let loss = Loss::RefusedByTemplate {
+        reason: error.brief(),
+        is_deliberate: refusal.is_deliberate(),
+    };
+    Some((ranked.max()?.1, loss))
 }
 
 /// Returns the values of `old` that `new` accepts, but that no longer do what they did.
@@ -200,11 +209,19 @@ pub(super) fn overridden_values(
         path.get(new.values).is_some()
             && old.installation.reads.access(path) != Access::None
             && !old.repeats_default(path)
+            && !new.repeats_default(path)
             && !is_suspect(old, new, path)
     });
     let losses = budget.map(&changed, |(path, _), budget| {
-        (!new.has_effect(path, budget)? && old.has_effect(path, budget)?)
-            .then(|| LostValue::new(path.clone(), Loss::Ignored))
+        // The user may only have set it to get away from the old default, as the new default does.
+        let is_like_old_default = || {
+            path.get(&old.chart.defaults).is_none_or(|default| {
+                (new.install(&path.with(new.values, default.clone()), budget))
+                    .is_ok_and(|other| other.has_same_objects(new.installation))
+            })
+        };
+        (!new.has_effect(path, budget)? && is_like_old_default() && old.has_effect(path, budget)?)
+            .then(|| LostValue::new(path.clone(), Loss::Overridden))
     });
     losses.into_iter().flatten().collect()
 }

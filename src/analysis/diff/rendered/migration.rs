@@ -19,7 +19,7 @@ pub(super) struct Migration {
     pub(super) lost: Vec<LostValue>,
     /// The new version with the values that it takes, the moved ones, and made-up required ones.
     pub(super) result: Completed,
-    /// False if there were too many values to try those that both versions read in the same way.
+    /// False if there were too many values to look for all that are overridden.
     pub(super) has_tried_all: bool,
 }
 
@@ -79,7 +79,8 @@ pub(super) fn migrate(
     mover.keep_restored(&mut lost);
     let replacements = Replacements::new(new, &old.chart.defaults);
     for lost in &mut lost {
-        if mover.is_pending(lost) {
+        // By itself, an overridden value may seem to work where it needs its old key as well.
+        if mover.is_pending(lost) && !matches!(lost.loss, Loss::Overridden) {
             lost.replacement = mover.move_alone(&lost.path, &replacements);
         }
     }
@@ -87,10 +88,10 @@ pub(super) fn migrate(
         .filled
         .iter()
         .fold(mover.new.values, |values, path| path.without(&values));
-    // What can't be moved stays in the user's file, and these still reach the objects.
-    let staying = lost
-        .iter()
-        .filter(|lost| lost.replacement.is_none() && matches!(lost.loss, Loss::PassedOn(_)));
+    // What can't be moved stays in the user's file, and these are still read.
+    let staying = lost.iter().filter(|lost| {
+        lost.replacement.is_none() && matches!(lost.loss, Loss::PassedOn(_) | Loss::Overridden)
+    });
     let values = (staying.filter_map(|lost| Some((&lost.path, lost.path.get(old.values)?))))
         .fold(values, |values, (path, value)| {
             overlaid(&values, path, value)
@@ -169,7 +170,10 @@ struct Mover<'a> {
 
 impl<'a> Mover<'a> {
     fn is_pending(&self, lost: &LostValue) -> bool {
-        lost.replacement.is_none() && self.scope.has(self.old.start, &lost.path)
+        // A switch that is still read now needs another switch, and has not been replaced by one.
+        let is_needed = matches!(lost.loss, Loss::Overridden)
+            && lost.path.get(self.given).is_some_and(Value::is_boolean);
+        lost.replacement.is_none() && !is_needed && self.scope.has(self.old.start, &lost.path)
     }
 
     /// Takes the values out of `lost` that work where they are, now that a switch has been moved.
@@ -219,8 +223,10 @@ impl<'a> Mover<'a> {
             }
             return true;
         }
-        let keys = value.as_object().into_iter().flat_map(|map| map.keys());
-        keys.fold(false, |moved, key| {
+        let mut keys = Vec::from_iter(value.as_object().into_iter().flat_map(|map| map.keys()));
+        // A number of replicas may add the workload that the values beside it belong to.
+        keys.sort_by_key(|key| !key.to_lowercase().contains("replica"));
+        keys.into_iter().fold(false, |moved, key| {
             self.move_all(&path.join(std::slice::from_ref(key)), lost) | moved
         })
     }
