@@ -76,7 +76,9 @@ pub(super) fn migrate(
             break;
         }
     }
-    mover.keep_restored(&mut lost);
+    if lost.iter().any(|lost| lost.replacement.is_some()) {
+        lost.retain(|lost| !mover.restore(lost));
+    }
     let replacements = Replacements::new(new, &old.chart.defaults);
     for lost in &mut lost {
         // By itself, an overridden value may seem to work where it needs its old key as well.
@@ -176,27 +178,24 @@ impl<'a> Mover<'a> {
         lost.replacement.is_none() && !is_needed && self.scope.has(self.old.start, &lost.path)
     }
 
-    /// Takes the values out of `lost` that work where they are, now that a switch has been moved.
-    fn keep_restored(&mut self, lost: &mut Vec<LostValue>) {
-        if lost.iter().all(|lost| lost.replacement.is_none()) {
-            return;
+    /// Keeps an ignored value where it is, if a moved switch has made it work again. Returns whether it has.
+    fn restore(&mut self, lost: &LostValue) -> bool {
+        let path = &lost.path;
+        let (Some(now), Some(value)) = (&self.new.installation, path.get(self.given)) else {
+            return false;
+        };
+        let may_work = self.is_pending(lost)
+            && matches!(lost.loss, Loss::Ignored)
+            && now.reads.access(path) > self.new.start.installation.reads.access(path)
+            && !self.is_taken(path);
+        if may_work
+            && let Some(side) = self.can_take(path, value)
+            && self.are_all_effective(&side, std::slice::from_ref(path))
+        {
+            self.new = side;
+            return true;
         }
-        lost.retain(|lost| {
-            let (path, reads) = (
-                &lost.path,
-                self.new.installation.as_ref().map(|new| &new.reads),
-            );
-            let may_work = self.is_pending(lost)
-                && matches!(lost.loss, Loss::Ignored)
-                && reads.is_some_and(|reads| {
-                    reads.access(path) > self.new.start.installation.reads.access(path)
-                })
-                && !self.is_taken(path);
-            let restored = (path.get(self.given).filter(|_| may_work))
-                .and_then(|value| self.can_take(path, value))
-                .filter(|side| self.are_all_effective(side, std::slice::from_ref(path)));
-            restored.map(|side| self.new = side).is_none()
-        });
+        false
     }
 
     /// Moves what can be moved at or inside `path`, whole maps first. Returns whether anything moved.
