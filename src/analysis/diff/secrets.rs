@@ -97,6 +97,8 @@ fn is_secret_name(name: &str) -> bool {
         "apikey",
         "accesskey",
         "privatekey",
+        "requirepass",
+        "masterauth",
     ];
     let names_an_object =
         name.starts_with("existing") || name.ends_with("name") || name.ends_with("ref");
@@ -121,7 +123,20 @@ fn collect(value: &Value, is_secret: bool, found: &mut BTreeSet<String>) {
             found.extend(text.lines().map(|line| line.trim().to_owned()));
         }
         Value::String(text) => collect_in_text(text, found),
-        Value::Array(items) => (items.iter()).for_each(|item| collect(item, is_secret, found)),
+        Value::Array(items) => {
+            // In a list of arguments, a flag's value may be the next item.
+            let mut follows_secret_flag = false;
+            for item in items {
+                let flag = item.as_str().filter(|text| text.starts_with("--"));
+                collect(
+                    item,
+                    is_secret || (follows_secret_flag && flag.is_none()),
+                    found,
+                );
+                follows_secret_flag =
+                    flag.is_some_and(|flag| !flag.contains(['=', ' ']) && is_secret_name(flag));
+            }
+        }
         Value::Object(keys) => {
             let is_secret_variable = value["name"].as_str().is_some_and(is_secret_name);
             for (key, inner) in keys.iter().filter(|(key, _)| *key != "name") {
@@ -159,6 +174,11 @@ fn collect_in_text(text: &str, found: &mut BTreeSet<String>) {
     });
     static URL_PASSWORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"://[^/:@ \t]*:([^/ \t]+)@").expect("the pattern is valid"));
+    // A directive or a flag, with only spaces before its value.
+    static SPACED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:^|--)([A-Za-z0-9_.-]+)[ \t]+("[^"]*"|'[^']*'|[^ \t:=-][^ \t]*)"#)
+            .expect("the pattern is valid")
+    });
     // The indentation of a secret key whose value is on the next lines.
     let mut block = None;
     // Whether the last `name` was that of a secret variable.
@@ -178,6 +198,10 @@ fn collect_in_text(text: &str, found: &mut BTreeSet<String>) {
                 (item.strip_prefix("value: ")).map(|value| value.trim_matches(['"', '\'']));
         }
         found.extend((URL_PASSWORD.captures_iter(line)).map(|url| url[1].to_owned()));
+        let spaced = SPACED
+            .captures_iter(content)
+            .filter(|pair| is_secret_name(&pair[1]));
+        found.extend(spaced.map(|pair| pair[2].trim_matches(['"', '\'']).to_owned()));
         let mut end_of_last = 0;
         for key in KEY.captures_iter(line) {
             let (name, start) = (&key[1], key.get_match().end());
@@ -253,6 +277,12 @@ mod tests {
     }
 
     #[test]
+    fn the_argument_after_a_secret_flag_is_hidden() {
+        let values = json!({"args": ["--password", "abcd", "--no-token", "--name", "open"]});
+        assert_eq!(hidden(&values, "abcd --name open"), "* --name open");
+    }
+
+    #[test]
     fn a_secret_is_hidden_however_a_template_prints_it() {
         let values = json!({"password": "it's \"a\"&b", "pin": {"tokens": [4839201]}});
         for (text, expected) in [
@@ -295,6 +325,14 @@ mod tests {
                 "privateKey: |\n  *\n\n  *\nid: open",
             ),
             ("key.password=two words", "key.password=*"),
+            (
+                "requirepass abcd\nmasterauth \"ef gh\"\nbind open",
+                "requirepass *\nmasterauth \"*\"\nbind open",
+            ),
+            (
+                "run --password abcd --id open",
+                "run --password * --id open",
+            ),
             ("password=abcd #efgh", "password=*"),
             ("secretKey: my-secret", "secretKey: *"),
             (
