@@ -251,6 +251,12 @@ pub(super) fn describe_problems(downloads: &DownloadReport, folder: &str, text: 
             ));
         }
     }
+    if let Some(first) = downloads.wrongly_signed.first() {
+        text.heading(&format!(
+            "Warning: the .prov does not sign the archive for {}, such as {first}. `helm pull --verify` will fail; before you commit, sign them again or delete the .prov.",
+            count(downloads.wrongly_signed.len(), "version", "versions")
+        ));
+    }
     if let Some(first) = downloads.ignored.first() {
         text.heading(&format!(
             "Warning: git ignores {} of the archives, such as {first}. To commit them, {}.",

@@ -32,9 +32,12 @@ pub(crate) struct DownloadReport {
     pub(crate) pinned: usize,
     /// The number of imported archives that take over a number from history.
     pub(crate) replaced: usize,
-    /// The number of imported archives, new or present, that have a signature.
+    /// The number of imported archives, new or present, that have a signature for their bytes.
     #[serde(skip)]
     pub(crate) signed: usize,
+    /// The imported archives whose signature is for other bytes or another file name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) wrongly_signed: Vec<String>,
     /// The archives that git ignores.
     pub(crate) ignored: Vec<String>,
 }

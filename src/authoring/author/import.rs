@@ -19,6 +19,7 @@ use super::{
     changes::Changes,
     downloads::{SkippedChart, in_parallel, remove_leftovers, require_admissible},
     paths::display_path,
+    signed::SignedArchive,
 };
 use crate::{
     authoring::upstream::{HelmRepository, IndexEntry, UpstreamOptions},
@@ -138,12 +139,12 @@ impl ImportOptions {
             match outcome {
                 Ok(Outcome::Present(path)) => {
                     report.present += 1;
-                    archives.extend([path.with_added_extension("prov"), path]);
+                    archives.push(path);
                 }
                 Ok(Outcome::Written { folder, file, replaces }) => {
                     report.record_created(&folder);
                     report.replaced += usize::from(replaces);
-                    archives.extend([folder.join(format!("{file}.prov")), folder.join(file)]);
+                    archives.push(folder.join(file));
                 }
                 Ok(Outcome::Served) => report.skipped.push(SkippedChart {
                     chart,
@@ -153,14 +154,23 @@ impl ImportOptions {
                 Err(error) => report.skip(chart, format!("{error:#}")),
             }
         }
-        archives.retain(|path| {
-            path.exists() || path.extension().is_some_and(|extension| extension == "tgz")
-        });
-        let is_signature = |path: &&PathBuf| {
-            path.extension()
-                .is_some_and(|extension| extension == "prov")
-        };
-        report.signed = archives.iter().filter(is_signature).count();
+        let mut signatures = Vec::new();
+        for path in &archives {
+            let Some(signed) = SignedArchive::read(path)? else {
+                continue;
+            };
+            signatures.push(path.with_added_extension("prov"));
+            let names = signed.signed_names().unwrap_or_default();
+            if names
+                .iter()
+                .any(|name| path.file_name() == Some(name.as_ref()))
+            {
+                report.signed += 1;
+            } else {
+                report.wrongly_signed.push(display_path(path));
+            }
+        }
+        archives.extend(signatures);
         report.unignore(
             &workspace.root.join(TYPES_FOLDER),
             "!/*/*/*.tgz*",

@@ -38,17 +38,24 @@ impl SignedArchive {
         }))
     }
 
-    /// Returns the files of the imported version `id`. The archive gets the file name that was
-    /// signed, because Helm also verifies the name.
-    pub(super) fn into_files(self, id: &VersionId) -> Result<Files> {
+    /// Returns the file names under which the signature has the archive's digest.
+    pub(super) fn signed_names(&self) -> Result<Vec<&str>> {
         let digest = self.archive.digest().to_string();
         let text = str::from_utf8(self.provenance.bytes())
             .context("its .prov is not UTF-8; use the one that `helm package --sign` wrote")?;
-        let signed_name = text.lines().find_map(|line| {
+        let names = text.lines().filter_map(|line| {
             let (file, sum) = line.trim().split_once(": ")?;
             let sum = sum.trim_matches(['"', '\'']).strip_prefix("sha256:")?;
-            (sum == digest && package::is_archive_of(id, file)).then_some(file)
+            (sum == digest).then_some(file)
         });
+        Ok(names.collect())
+    }
+
+    /// Returns the files of the imported version `id`. The archive gets the file name that was
+    /// signed, because Helm also verifies the name.
+    pub(super) fn into_files(self, id: &VersionId) -> Result<Files> {
+        let signed_name =
+            (self.signed_names()?.into_iter()).find(|file| package::is_archive_of(id, file));
         let file = signed_name.with_context(|| {
             format!("its .prov does not sign these bytes as {}-{}.tgz; sign the chart again, or move the .prov away", id.name, id.version)
         })?;

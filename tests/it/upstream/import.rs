@@ -90,6 +90,34 @@ fn imported_archives_replace_committed_versions_only_with_history_starts_here() 
 }
 
 #[test]
+fn a_signature_for_other_bytes_is_kept_and_not_counted() {
+    let (source, repo) = (Repo::new(), Repo::new());
+    let signed = packaged("db", "1.0.0", "");
+    for version in ["1.0.0", "2.0.0"] {
+        let file = format!("db-{version}.tgz");
+        let signature = format!("files:\n  {file}: sha256:{}\n", sha256(&signed));
+        source
+            .write(&file, packaged("db", version, ""))
+            .write(&format!("{file}.prov"), signature);
+    }
+    assert_contains(
+        charthouse(&["import", source.arg(), "--registry", repo.arg()])
+            .exits(0)
+            .stdout,
+        &[
+            "Signed: 1 of 2.",
+            "does not sign the archive for 1 version",
+            "db-2.0.0.tgz. `helm",
+        ],
+    );
+    assert!(
+        repo.path()
+            .join("types/db/2.0.0/db-2.0.0.tgz.prov")
+            .is_file()
+    );
+}
+
+#[test]
 fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
     let Some(key) = SigningKey::new() else { return };
     let public = key.public();
